@@ -11,6 +11,7 @@ from boltzbook.kernels.jit import instalments, kernel, task
 from boltzbook.kernels.layers import layer
 from boltzbook.kernels.products import (
     STRIP,
+    TILE,
     Active,
     add_active_rows,
     append_active,
@@ -49,19 +50,18 @@ def _resample(
     refresh: bool,
     flips: Active,
 ) -> None:
-    """Draw new states, and list the changes (or, to refresh, the new states) in `flips`."""
+    """Draw new states, and list the changes (or, to refresh, the new states), tile by tile."""
     states, fields, biases, free, _ = side
-    like = full(STRIP, 0)
+    like, count = full(STRIP, 0), 0
     for i in range(start, stop):
-        count = 0
         for j in range(0, states.shape[1], STRIP):
             z = muladd(beta[i], load(fields, i, j, like), (1 - beta[i]) * load(biases, 1, j, like))
             old, new = load(states, i, j, like), respond(z, function, key, step, i, j)
             if len(free):
                 new = where(load(free, i, j, like) != 0, new, old)
             store(states, i, j, new)
-            count = append_active(flips, i - start, count, new if refresh else new - old, j)
-        flips[2][i - start] = count
+            r, count = j // TILE * (stop - start) + i - start, count if j % TILE else 0
+            flips[2][r] = count = append_active(flips, r, count, new if refresh else new - old, j)
 
 
 @task
@@ -69,11 +69,12 @@ def _absorb(side: Side, start: int, stop: int, refresh: bool, flips: Active) -> 
     """Bring the fields up to date with the other layer's flips."""
     _, fields, biases, _, strips = side
     for s in range(len(strips)):
-        strip = strips[s]
-        for i in range(start, stop):
-            j, like = s * STRIP, full(STRIP, 0)
-            z = load(biases, 0, j, like) if refresh else load(fields, i, j, like)
-            store(fields, i, j, add_active_rows(z, flips, i - start, strip, 0))
+        strip, j, like = strips[s], s * STRIP, full(STRIP, 0)
+        for t in range((len(strip) + TILE - 1) // TILE):
+            for i in range(start, stop):
+                z = load(biases, 0, j, like) if refresh and t == 0 else load(fields, i, j, like)
+                r = t * (stop - start) + i - start
+                store(fields, i, j, add_active_rows(z, flips, r, strip, 0))
 
 
 @task
@@ -88,7 +89,8 @@ def _advance_task(
     last: int,
 ) -> None:
     start, stop = portion(index, parts, len(beta))
-    flips = new_active(stop - start, max(sides[0][0].shape[1], sides[1][0].shape[1]))
+    tiles = max(sides[0][0].shape[1], sides[1][0].shape[1]) // TILE + 1
+    flips = new_active(tiles * (stop - start), np.int64(TILE))
     for half in range(2 * first, 2 * last):
         turn, refresh = 1 - half % 2, half // 2 % _REFRESH == _REFRESH - 1
         _resample(sides[turn], functions[turn], beta, key, half, start, stop, refresh, flips)

@@ -13,6 +13,7 @@ from boltzbook.arrays import Array
 from boltzbook.kernels.jit import kernel, leaf, task
 from boltzbook.kernels.products import (
     STRIP,
+    TILE,
     add_active_rows,
     band,
     dense_rows,
@@ -36,8 +37,8 @@ _ROWS = 200
 _WORTH_PACKING = 24
 # A matrix with fewer entries is cheap to move between caches.
 _WORTH_HALVING = 50_000
-# A tile, so many rows of a strip, fits the nearest cache. Going tile by tile pays above a density.
-_TILE, _WORTH_TILING = 2 * STRIP, 0.2
+# Going tile by tile pays above this density.
+_WORTH_TILING = 0.2
 
 
 #: Where a layer's fields go: (bias, function, key, the number of the first row, the output).
@@ -59,7 +60,7 @@ def _multiply(
     span, nothing = band(half, max(len(halves), 1), X.shape[1]), full(STRIP, np.float32(0))
     first, end = band(index % bands, bands, width)
     share_on, length = density(X, n, span), span[1] - span[0]
-    dense, tile = dense_rows(n, share_on, width), _TILE if share_on > _WORTH_TILING else length
+    dense, tile = dense_rows(n, share_on, width), TILE if share_on > _WORTH_TILING else length
     tiles = (length + tile - 1) // tile
     active, strip = new_active(tiles * n, tile), workspace(X.shape[1], STRIP)
     sums = workspace(n, (end - first + STRIP - 1) // STRIP * STRIP + 16)

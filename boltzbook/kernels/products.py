@@ -29,6 +29,8 @@ from boltzbook.kernels.simd import (
 )
 
 STRIP = 64
+#: So many rows of a strip fit the nearest cache, where all the rows of A can use them in turn.
+TILE = 2 * STRIP
 # As many lanes as leave the running sums in registers.
 _DENSE_LANES = STRIP if NATIVE == 16 else 2 * NATIVE
 # Above this share of non-zero entries, skipping the zeros no longer pays.
