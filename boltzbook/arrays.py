@@ -167,9 +167,11 @@ def as_rows(
     stored: Any = rows.data if is_sparse(rows) else rows
     for block in row_blocks(stored):
         part = stored[block]
-        if not low <= float(part.min()) <= float(part.max()) <= high or (
-            strict and ((part != low) & (part != high)).any()
-        ):
+        if strict:
+            faulty = ((part != low) & (part != high)).any()
+        else:
+            faulty = not low <= float(part.min()) <= float(part.max()) <= high
+        if faulty:
             raise ValueError(_complaint(rows, name, values, getattr(X, "columns", None)))
     return rows
 

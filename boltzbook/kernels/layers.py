@@ -35,7 +35,7 @@ from boltzbook.kernels.units import LINEAR, respond
 _ROWS = 200
 # For fewer rows than this, reading W where it lies beats copying each strip first.
 _WORTH_PACKING = 24
-# A matrix with fewer entries is cheap to move between caches.
+# Below this many weights, counting a strip more for the inputs' own traffic, halving does not pay.
 _WORTH_HALVING = 50_000
 # Going tile by tile pays above this density.
 _WORTH_TILING = 0.2
@@ -109,7 +109,7 @@ def _layer(
 ) -> None:
     if X.shape[1] != W.shape[int(transposed)] or len(bias) != W.shape[1 - int(transposed)]:
         raise ValueError("The inputs, weights and biases of a layer do not fit one another.")
-    halve = not transposed and W.size > _WORTH_HALVING and len(W) > STRIP
+    halve = not transposed and len(W) > STRIP and len(W) * (len(bias) + STRIP) > _WORTH_HALVING
     strips = (len(bias) + STRIP - 1) // STRIP
     bands = min(max(board[SIZE] // (1 + halve), 1), strips)
     for top in range(0, len(X), _ROWS):

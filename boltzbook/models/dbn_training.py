@@ -116,7 +116,7 @@ def train_dbn(
     epochs = enough_epochs(epochs, 20, rows.shape[0], batch_size)
     methods = [method] * (len(dbn.rbms) - 1) + [top_method]
     rules = [choose_rule(rbm, name, k) for rbm, name in zip(dbn.rbms, methods)]
-    probe = spread_rows(rows, 1000), spread_rows(Y, 1000)
+    sample, probe = ((spread_rows(rows, n), spread_rows(Y, n)) for n in (1000, 200))
 
     def direction(run: Run[DBN], x: Array, y: Array) -> Gradient:
         l = run.epoch // epochs
@@ -127,7 +127,7 @@ def train_dbn(
             if start is None:
                 # Left at zero, these biases would push most hidden units off for good. Setting
                 # them in place is safe under Ctrl-C, since doing it again changes nothing.
-                rbm.a[:] = independent_biases(mean(layer_input(run.model, l, *probe)), "binary")
+                rbm.a[:] = independent_biases(mean(layer_input(run.model, l, *sample)), "binary")
         found = gradient(rbm, v, run.rng) if gradient else rules[l](rbm, v, run.rng, run.memory)
         return _of_rbm(l, found)
 
