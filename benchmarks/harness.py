@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from benchmarks.cores import round_trip
+
 OURS = "boltzbook"
 
 
@@ -37,6 +39,7 @@ def race(case: Case, rounds: int = 3) -> str:
     time is not run again.
     """
     best, results = dict.fromkeys(case.sides, math.inf), {}
+    trips = {}
     for turn in range(rounds + 1):
         fastest = min((t for name, t in best.items() if name != OURS), default=math.inf)
         for name, run in case.sides.items():
@@ -45,7 +48,11 @@ def race(case: Case, rounds: int = 3) -> str:
             time.sleep(0.15)  # Let the last side's threads stop spinning.
             start = time.perf_counter()
             results[name] = run()
-            best[name] = min(best[name], time.perf_counter() - start)
+            seconds = time.perf_counter() - start
+            best[name] = min(best[name], seconds)
+            if name == OURS:
+                time.sleep(0.005)
+                trips[seconds] = round_trip()
 
     ours = best.pop(OURS)
     peers = sorted(best, key=best.__getitem__)
@@ -53,6 +60,7 @@ def race(case: Case, rounds: int = 3) -> str:
     cells = [
         case.work,
         f"{ours:.3g} s",
+        f"{trips[ours]:.0f} ns",
         f"**{ratio:.1f}x**",
         f"{case.target:g}x" + (", missed" if ratio < case.target else ""),
         "; ".join(f"{name} {best[name] / ours:.1f}x" for name in peers),
@@ -62,6 +70,6 @@ def race(case: Case, rounds: int = 3) -> str:
 
 
 HEADER = (
-    "| Work | Our time | Ratio | Target | Each peer over ours | Result: ours / fastest peer |"
-    "\n|---|---|---|---|---|---|"
+    "| Work | Our time | Round trip | Ratio | Target | Each peer over ours "
+    "| Result: ours / fastest peer |\n|---|---|---|---|---|---|---|"
 )
