@@ -28,13 +28,17 @@ def encoder_wiring(n: int, n_hidden: int) -> Array:
 
 
 def cycle_1985(
-    machine: BoltzmannMachine, V: Array, noise: tuple[float, float], rng: np.random.Generator
+    machine: BoltzmannMachine,
+    V: Array,
+    noise: tuple[float, float],
+    rng: np.random.Generator,
+    schedule: Array = SCHEDULE,
 ) -> dict[str, Array]:
     """One cycle's changes: 2 sign(clamped - free), from one noisy annealing for each row of V."""
     on_to_off, off_to_on = noise
     noisy = rng.random(V.shape) < np.where(V, 1 - on_to_off, off_to_on)
     gradient = sampled_gradient(
-        machine, noisy, rng, chains=len(V), temperatures=SCHEDULE, keep=10, order="random"
+        machine, noisy, rng, chains=len(V), temperatures=schedule, keep=10, order="random"
     )
     return {name: 2 * np.sign(difference) for name, difference in gradient.items()}
 
