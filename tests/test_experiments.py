@@ -36,7 +36,7 @@ def test_every_record_has_a_script():
 def test_an_unknown_name_is_refused_with_the_choices(capsys):
     with pytest.raises(SystemExit):
         main(["rmb"])
-    assert "centring, dbn" in capsys.readouterr().err
+    assert "centring, classifier, dbn" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("seed, tiny, validate", [(1, 1, 0), (0, 1, 0), (0, 0, 1)])
