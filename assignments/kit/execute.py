@@ -23,7 +23,7 @@ from traitlets import Float
 STOPPED = "Stopped"  # the name of the error left in a cell that was killed or never reached
 NOTEBOOK_FACTOR = 4  # a whole notebook may take this many times the limit for a cell
 MAX_OUTPUT = 2_000_000  # characters kept for each cell
-ONE_THREAD = dict.fromkeys(["BOLTZBOOK_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"], "1")
 
 
 def errors(cell: NotebookNode) -> list[NotebookNode]:
@@ -77,8 +77,15 @@ class BoundedExecute(NbGraderPreprocessor):
         end = time.monotonic() + NOTEBOOK_FACTOR * self.seconds
         waiting = [i for i, cell in enumerate(nb.cells) if cell.cell_type == "code"]
         finished: list[int] = []
+        false_starts = 0
         while waiting and time.monotonic() < end:
-            self._run_kernel(nb, resources, finished, waiting, end)
+            try:
+                self._run_kernel(nb, resources, finished, waiting, end)
+            except RuntimeError as error:
+                # Kernels that start together can pick the same port, and then one of them dies.
+                false_starts += 1
+                if "before replying to kernel_info" not in str(error) or false_starts > 2:
+                    raise
         for index in waiting:
             _stop(nb.cells[index], "was not run: the notebook had used up its time")
         return nb, resources
