@@ -26,11 +26,12 @@ def pretrain(lab: Lab, X: Array) -> bb.DBN:
     layers, epochs = lab.size(((500, 500, 2000), 100), ((20, 20, 30), 1))
     rng, rbms = np.random.default_rng(lab.seed), []
     for l, width in enumerate(layers):
+        if rbms:
+            X = bb.DBN(rbms[-1:]).transform(X)
         W = rng.normal(0, 0.1, (X.shape[1], width))
         start = bb.RBM(W, np.zeros(len(W)), np.zeros(width))
         settings = PRETRAINING | {"epochs": epochs, "gradient": soft_cd, "rng": lab.seed}
         rbms.append(lab.train(f"layer-{l}", bb.train_rbm, X, start=start, **settings).model)
-        X = bb.DBN(rbms[-1:]).transform(X)
     return bb.DBN(rbms)
 
 
